@@ -94,6 +94,16 @@ uint32_t text_next_character(const char **cursor)
     return character;
 }
 
+bool text_is_utf8(const char *text)
+{
+    while (*text) {
+        const char *start = text;
+        if (text_next_character(&text) == TEXT_REPLACEMENT && text - start == 1)
+            return false;
+    }
+    return true;
+}
+
 bool text_is_control(uint32_t character)
 {
     return character < 0x20 || (character >= 0x7F && character <= 0x9F) ||

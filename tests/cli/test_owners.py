@@ -36,6 +36,14 @@ def without_privilege():
         raise OSError("no user namespaces")
 
 
+@pytest.mark.parametrize(("encoding", "users"), [("utf-8", ["jörg", "jürg"]), ("latin-1", ["1000", "1001"])])
+def test_users_stay_apart_whatever_the_encoding_of_their_names(gpumeter, driver, sysroot, encoding, users):
+    driver.change("[gpu 0]", "compute_processes 616 100MiB 617 100MiB", "graphics_processes")
+    sysroot.add_process(617, ["python"], user="grace")
+    sysroot.write("etc/passwd", "jörg:x:1000:1000::/:/bin/sh\njürg:x:1001:1001::/:/bin/sh\n".encode(encoding))
+    assert sorted(process["user"] for process in gpumeter.status()["gpus"][0]["processes"]) == users
+
+
 def test_a_pod_is_named_by_its_containers_log(gpumeter, sysroot):
     sysroot.set_cgroup(616, POD)
     sysroot.link(f"var/log/containers/llm-0_research_side-car-{'a' * 64}.log", "gone")

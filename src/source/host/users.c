@@ -67,6 +67,13 @@ static struct directory_query *start_query(uint32_t uid)
     return query;
 }
 
+/* Names in an older encoding could all show as one, such as j?rg, so those users keep their numbers. */
+static void take_name(struct user *user, const char *name)
+{
+    if (*name && text_is_utf8(name))
+        TEXT_COPY(user->name, name);
+}
+
 static void collect_answer(struct user *user, int64_t deadline_ns, bool give_up)
 {
     struct directory_query *query = user->query;
@@ -78,8 +85,7 @@ static void collect_answer(struct user *user, int64_t deadline_ns, bool give_up)
     pthread_mutex_unlock(&query->lock);
     if (!done)
         return;
-    if (*query->name)
-        TEXT_COPY(user->name, query->name);
+    take_name(user, query->name);
     free_query(query);
     user->query = NULL;
 }
@@ -99,7 +105,7 @@ static bool find_local(const char *sysroot, struct user *user)
     while (fgetpwent_r(file, &entry, room, sizeof room, &found) == 0 && found->pw_uid != user->uid)
         found = NULL;
     if (found)
-        TEXT_COPY(user->name, found->pw_name);
+        take_name(user, found->pw_name);
     fclose(file);
     return found != NULL;
 }
@@ -114,10 +120,9 @@ static struct user *recall(struct users *users, uint32_t uid)
     if (!user)
         return NULL;
     *user = (struct user){.uid = uid};
-    if (!find_local(users->sysroot, user)) {
-        snprintf(user->name, sizeof user->name, "%u", uid);
+    snprintf(user->name, sizeof user->name, "%u", uid);
+    if (!find_local(users->sysroot, user))
         user->query = start_query(uid);
-    }
     return user;
 }
 
