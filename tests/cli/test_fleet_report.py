@@ -79,6 +79,11 @@ def test_time_of_unknown_use_is_said_to_be_left_out(gpumeter, native):
     assert "leave out" not in ask(gpumeter, native, "--hosts", "node2").stdout
 
 
+@pytest.mark.once
+def test_half_a_minute_does_not_read_as_no_hours(gpumeter, native):
+    assert "Total time: 0.0083 GPU hours" in ask(gpumeter, native, "--hosts", "node3", "-g", 0, since=-0.5).stdout
+
+
 def test_a_job_is_found_and_shown_across_its_nodes(gpumeter, fleet):
     report = ask(gpumeter, fleet, "--job", "100", "--json", since=None).json()
     assert {name: (owner["energy_wh"], owner["gpu_s"]) for name, owner in owners_of(report).items()} == {

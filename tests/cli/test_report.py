@@ -105,6 +105,12 @@ def test_idle_and_throttled_time_and_peak_memory(report, write):
     assert (gpu["idle_s"], gpu["throttled_s"], gpu["peak_mem_used_mib"]) == (4.5, {"power_cap": 2.5}, 1000)
 
 
+def test_resting_clocks_are_not_called_throttling(gpumeter, report, write):
+    name = write([(s, 0, "idle" if s < 5 else "power_cap") for s in range(11)], "throttle")
+    assert report(name)["gpus"][0]["throttled_s"] == {"idle": 4.5, "power_cap": 5.5}
+    assert "Clocks held down: power_cap for 5.5 s (55%)\n" in gpumeter.run("report", name).stdout
+
+
 def test_cost_and_carbon_are_per_kilowatt_hour(gpumeter, report, write):
     name = write([(3600 * hour, gpu, 500) for hour in range(3) for gpu in (0, 1)])
     result = report(name, "--price", 0.25, "--carbon", 400)

@@ -69,7 +69,7 @@ void summary_words_throttled(struct buffer *out, const struct device_summary *de
 {
     const char *separator = "";
     for (size_t i = 0; i < THROTTLE_WORD_COUNT; i++) {
-        if (device->throttled_s[i] > 0) {
+        if (device->throttled_s[i] > 0 && throttle_words[i].bits != THROTTLE_IDLE) {
             buffer_printf(out, "%s%s for ", separator, throttle_words[i].word);
             add_time_spent(out, &device->series[METRIC_THROTTLE], device->throttled_s[i]);
             separator = ", ";
@@ -122,7 +122,8 @@ void summary_words_amount(struct buffer *out, double amount)
 
 void summary_words_hours(struct buffer *out, double seconds)
 {
-    number_add_fixed(out, seconds / 3600, seconds < 10 * 3600 ? 2 : 1);
+    bool would_read_as_none = seconds >= 1 && seconds < 36;
+    number_add_fixed(out, seconds / 3600, would_read_as_none ? 4 : seconds < 10 * 3600 ? 2 : 1);
 }
 
 void summary_words_extent(struct buffer *out, const struct summary *summary)

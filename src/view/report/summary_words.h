@@ -8,7 +8,7 @@
 void summary_words_title(struct buffer *out, const struct summary *summary, const struct device_summary *device);
 /* "20383.8 J (5.662 Wh); the driver's energy counter", "at least ...", or why it is unknown. */
 void summary_words_energy(struct buffer *out, const struct device_summary *device);
-/* "power_cap for 3 s (12%), idle for 1 s (4%)" */
+/* "power_cap for 3 s (12%), sw_thermal for 1 s (4%)". Clocks that rest for want of work are left out. */
 void summary_words_throttled(struct buffer *out, const struct device_summary *device);
 /* "41 s (45%)" */
 void summary_words_idle(struct buffer *out, const struct device_summary *device);
