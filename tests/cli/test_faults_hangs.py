@@ -11,7 +11,7 @@ from support.commands.once import Nvmex, Status
 STALLED = out_of_reach("stalled")
 
 
-@each(EVERY_FORM, but=[Nvmex])  # which shares the path of `serve --once`, and has no --timeout
+@each(EVERY_FORM, but=[Nvmex])  # which has no --timeout, and so a test of its own
 def test_a_driver_that_hangs_while_starting_is_given_up_on(command, driver):
     driver.change("init hang")
     command.timeout = "0.1s"

@@ -226,6 +226,11 @@ def test_a_daemon_appends_to_its_log_and_keeps_its_pid_through_an_upgrade(gpumet
     assert log.read_text().startswith("earlier\n")
 
 
+def test_a_start_that_hangs_is_given_up(gpumeter, driver):
+    driver.change("init hang")
+    assert "timed out" in gpumeter.run("nvmex", "-c", status=NO_GPU).stderr
+
+
 def test_one_signal_lets_go_of_the_driver_and_another_resumes(gpumeter, driver):
     server = foreground(gpumeter)
     server.wait_for_value("nvmex_power_mW", 697000, usage="now")
