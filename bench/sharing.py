@@ -1,27 +1,31 @@
 #!/usr/bin/env python3
-"""Measure how well `report --by process` divides a real GPU between two PyTorch processes. It takes under a minute.
+"""Measure how well `report --by process` divides a real GPU between two PyTorch processes.
 
 Both run the same kernel, well under the power limit, so each one's share of the kernels is its share of the work.
+There are three pairs of loads, which take about four minutes.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import os
 import random
 import select
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from harness import BenchError, Tool, output_of
 
-DUTIES = (0.6, 0.2)
-LOG_S = 20
-START_S = 25
-SETTLE_S = 4  # the driver's figure for a process is of the last 3 s
+PAIRS = ((0.6, 0.2), (0.3, 0.1), (0.8, 0.05))  # the share of the time for which each load is busy
+RECORDING = "shared.db"
+PIECE_S = 20
+START_S = 60
+SETTLE_S = 6  # the driver's figure for a process is of the last 3 s
 BURST_KERNELS = 25
 
 
@@ -32,21 +36,22 @@ def work(duty: float, tally: Path) -> None:
     source = torch.ones(1 << 27, device="cuda")  # 512 MiB
     result = torch.empty_like(source)
 
-    def burst() -> float:
+    def burst(kernels: int) -> float:
         start = time.monotonic()
-        for _ in range(BURST_KERNELS):
+        for _ in range(kernels):
             torch.mul(source, 2, out=result)
         torch.cuda.synchronize()
         return time.monotonic() - start
 
-    period_s = min(burst() for _ in range(20)) / duty
+    # One kernel fits in a time slice, so the other load does not lengthen the quickest.
+    period_s = BURST_KERNELS * min(burst(1) for _ in range(200)) / duty
     print("ready", flush=True)
     due = time.monotonic()
-    end = due + 60
+    parent = os.getppid()
     with tally.open("w", buffering=1) as notes:
-        while time.monotonic() < end:
-            burst()
-            notes.write(f"{time.monotonic()}\n")
+        while os.getppid() == parent:
+            burst(BURST_KERNELS)
+            notes.write(f"{time.time()}\n")
             due += period_s * random.uniform(0.5, 1.5)  # so as not to beat with the driver's sampling
             time.sleep(max(0.0, due - time.monotonic()))
 
@@ -58,56 +63,64 @@ def wait_until_ready(worker: Tool, deadline: float) -> None:
         raise worker.failure("could not start the PyTorch load")
 
 
-def measure(gpumeter: str, folder: Path) -> None:
-    recording = str(folder / "x.db")
-    tallies = [folder / f"bursts-{duty}" for duty in DUTIES]
+def record(gpumeter: str, duties: Sequence[float], seconds: int, folder: Path) -> dict[str, list[float]]:
+    """Make a recording of the loads. Returns the wall-clock times at which each pid's bursts ended."""
+    tallies = [folder / f"bursts-{place}" for place in range(len(duties))]
     with ExitStack() as stack:
-        commands = [[sys.executable, __file__, "--work", str(d), str(t)] for d, t in zip(DUTIES, tallies)]
+        commands = [[sys.executable, __file__, "--work", str(d), str(t)] for d, t in zip(duties, tallies)]
         workers = [stack.enter_context(Tool(command, piped=True)) for command in commands]
         deadline = time.monotonic() + START_S
         for worker in workers:
             wait_until_ready(worker, deadline)
-        time.sleep(SETTLE_S)
-        start = time.monotonic()
-        output_of([gpumeter, "log", "-d", f"{LOG_S}s", "-o", recording])
-        end = time.monotonic()
-        for worker in workers:
-            worker.require_running()
+        logger = stack.enter_context(Tool([gpumeter, "log", "-o", str(folder / RECORDING)]))
+        time.sleep(SETTLE_S + seconds)
+        for tool in (logger, *workers):
+            tool.require_running()
+    return {str(w.process.pid): [float(at) for at in t.read_text().split()] for w, t in zip(workers, tallies)}
 
-    print(output_of([gpumeter, "report", recording, "--by", "process"]))
-    report = json.loads(output_of([gpumeter, "report", recording, "--by", "process", "--json"]))
-    owners = report["accounts"]["owners"]
-    energies = {owner["name"]: owner["energy_j"] for owner in owners}
-    pids = [str(worker.process.pid) for worker in workers]
-    if not all(pid in energies for pid in pids):
-        if len(owners) != len(pids):
-            raise BenchError(f"the loads are {pids}, but the report has {list(energies)}")
-        print("The driver gives the host's pids, so the processes are matched to the loads by rank.")
-        pids = list(energies)
+
+def shares(gpumeter: str, folder: Path, bursts: dict[str, list[float]], start: int, end: int) -> tuple[float, float]:
+    """The first load's share of the energy as reported, and of the kernels that ran, between two whole seconds."""
+    since, until = (time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at)) for at in (start, end))
+    options = ["--since", since, "--until", until, "--by", "process", "--json"]
+    report = json.loads(output_of([gpumeter, "report", str(folder / RECORDING), *options]))
+    energies = {owner["name"]: owner["energy_j"] for owner in report["accounts"]["owners"]}
+    if set(energies) != set(bursts):
+        raise BenchError(f"the loads are {list(bursts)}, but the report has {list(energies)}: is this a container?")
     if not report["energy_j"]:
         raise BenchError("the recording has no energy")
+    counts = [sum(start <= at <= end for at in times) for times in bursts.values()]
+    return energies[next(iter(bursts))] / report["energy_j"], counts[0] / sum(counts)
 
-    kernels = [BURST_KERNELS * sum(start <= float(at) <= end for at in t.read_text().split()) for t in tallies]
-    print(f"{report['energy_j']:.0f} J in all, {report['accounts']['rest']['energy_j']:.0f} J unattributed")
-    for duty, pid, count in zip(DUTIES, pids, kernels):
-        given, done = energies[pid] / sum(energies[each] for each in pids), count / sum(kernels)
-        print(
-            f"duty {duty:.0%}, pid {pid}: {energies[pid]:.0f} J, {given:.1%} of the pair's energy; "
-            f"{count} kernels, {done:.1%} of those run; error {(given - done) * 100:+.1f} points"
-        )
+
+def measure(gpumeter: str, duties: Sequence[float], seconds: int) -> None:
+    with tempfile.TemporaryDirectory(prefix="gpumeter-bench-") as name:
+        bursts = record(gpumeter, duties, seconds, Path(name))
+        end = int(min(times[-1] for times in bursts.values())) - 1
+        start = end - seconds
+        given, done = shares(gpumeter, Path(name), bursts, start, end)
+        starts = range(start, end - PIECE_S + 1, PIECE_S)
+        pieces = [shares(gpumeter, Path(name), bursts, at, at + PIECE_S) for at in starts]
+    print(
+        f"busy {duties[0]:.0%} and {duties[1]:.0%}: the first ran {done:.1%} of the kernels and was given {given:.1%} "
+        f"of the energy; error {(given - done) * 100:+.1f} points. Each {PIECE_S} s:",
+        *(f"{(piece_given - piece_done) * 100:+.1f}" for piece_given, piece_done in pieces),
+        flush=True,
+    )
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpumeter", default="build/gpumeter", help="the program (default: %(default)s)")
+    parser.add_argument("--seconds", type=int, default=60, help="for each pair (default: %(default)s)")
     parser.add_argument("--work", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.work:
         work(float(options.work[0]), Path(options.work[1]))
         return 0
     try:
-        with tempfile.TemporaryDirectory(prefix="gpumeter-bench-") as folder:
-            measure(options.gpumeter, Path(folder))
+        for duties in PAIRS:
+            measure(options.gpumeter, duties, options.seconds)
     except BenchError as error:
         print(error, file=sys.stderr)
         return 1
