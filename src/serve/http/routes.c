@@ -5,7 +5,6 @@
 #include "format/status_json.h"
 #include "serve/live_page.h"
 
-#define SCRAPER_MEMORY_NS (150 * NS_PER_S)
 #define HTML_TYPE "text/html; charset=utf-8"
 
 static void say_out_of_memory(struct reply *reply)
@@ -36,12 +35,15 @@ static void update_scrape(struct routes *routes)
 void routes_prepare(struct routes *routes)
 {
     int64_t now_ns = clock_steady_ns();
-    if (now_ns > ns_max(routes->plain_wanted_until_ns, routes->gzip_wanted_until_ns))
+    int64_t next_news_ns = now_ns + (now_ns - routes->news_ns);
+    routes->news_ns = now_ns;
+    bool wants_gzip = cadence_expects(&routes->gzip_scrapes, now_ns, next_news_ns);
+    if (!wants_gzip && !cadence_expects(&routes->plain_scrapes, now_ns, next_news_ns))
         return;
     pthread_mutex_lock(&routes->board->lock);
     update_scrape(routes);
     pthread_mutex_unlock(&routes->board->lock);
-    if (routes->scrape && now_ns <= routes->gzip_wanted_until_ns)
+    if (routes->scrape && wants_gzip)
         document_compress(routes->scrape);
 }
 
@@ -189,10 +191,8 @@ void routes_answer(struct routes *routes, const struct request *request, struct 
         reply_compress(reply);
     if (reply_has_failed(reply))
         say_out_of_memory(reply);
-    if (reply->document && reply->document == routes->scrape) {
-        int64_t *until_ns = reply->is_gzipped ? &routes->gzip_wanted_until_ns : &routes->plain_wanted_until_ns;
-        *until_ns = clock_steady_ns() + SCRAPER_MEMORY_NS;
-    }
+    if (reply->document && reply->document == routes->scrape)
+        cadence_note(reply->is_gzipped ? &routes->gzip_scrapes : &routes->plain_scrapes, clock_steady_ns());
 
     self->responses++;
     if (!text_equal(request->method, "HEAD"))

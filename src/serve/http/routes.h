@@ -1,6 +1,7 @@
 /* Which request gets which reply. It knows nothing of sockets. */
 #pragma once
 
+#include "serve/http/cadence.h"
 #include "serve/http/reply.h"
 #include "serve/http/secrets.h"
 #include "serve/self_metrics.h"
@@ -29,11 +30,12 @@ struct routes {
     struct self_metrics self;
     struct document *scrape; /* of `scrape_edition`; NULL before the first */
     uint64_t scrape_edition;
-    int64_t plain_wanted_until_ns, gzip_wanted_until_ns; /* a while after the last such scrape */
+    struct cadence plain_scrapes, gzip_scrapes;
+    int64_t news_ns; /* when the board last changed */
 };
 
 /* Fills an empty reply. */
 void routes_answer(struct routes *routes, const struct request *request, struct reply *reply);
-/* Writes the next scrape in advance, unless nobody has been scraping. */
+/* For when the board has changed: writes the scrape in advance, if one is expected before the next change. */
 void routes_prepare(struct routes *routes);
 void routes_free(struct routes *routes);
