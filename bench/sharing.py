@@ -21,7 +21,7 @@ from pathlib import Path
 
 from harness import BenchError, Tool, output_of
 
-PAIRS = ((0.6, 0.2), (0.3, 0.1), (0.8, 0.05))  # the share of the time for which each load is busy
+PAIRS = ((60, 20), (30, 15), (80, 5))  # bursts a second. On an H100, one takes about 1% of a second
 RECORDING = "shared.db"
 PIECE_S = 20
 START_S = 60
@@ -29,30 +29,27 @@ SETTLE_S = 6  # the driver's figure for a process is of the last 3 s
 BURST_KERNELS = 25
 
 
-def work(duty: float, tally: Path) -> None:
+def work(rate: float, tally: Path) -> None:
     """Run bursts at a steady rate, and note when each one ended."""
     import torch
 
     source = torch.ones(1 << 27, device="cuda")  # 512 MiB
     result = torch.empty_like(source)
 
-    def burst(kernels: int) -> float:
-        start = time.monotonic()
-        for _ in range(kernels):
+    def burst() -> None:
+        for _ in range(BURST_KERNELS):
             torch.mul(source, 2, out=result)
         torch.cuda.synchronize()
-        return time.monotonic() - start
 
-    # One kernel fits in a time slice, so the other load does not lengthen the quickest.
-    period_s = BURST_KERNELS * min(burst(1) for _ in range(200)) / duty
+    burst()
     print("ready", flush=True)
     due = time.monotonic()
     parent = os.getppid()
     with tally.open("w", buffering=1) as notes:
         while os.getppid() == parent:
-            burst(BURST_KERNELS)
+            burst()
             notes.write(f"{time.time()}\n")
-            due += period_s * random.uniform(0.5, 1.5)  # so as not to beat with the driver's sampling
+            due += random.uniform(0.5, 1.5) / rate  # so as not to beat with the driver's sampling
             time.sleep(max(0.0, due - time.monotonic()))
 
 
@@ -63,11 +60,11 @@ def wait_until_ready(worker: Tool, deadline: float) -> None:
         raise worker.failure("could not start the PyTorch load")
 
 
-def record(gpumeter: str, duties: Sequence[float], seconds: int, folder: Path) -> dict[str, list[float]]:
+def record(gpumeter: str, rates: Sequence[int], seconds: int, folder: Path) -> dict[str, list[float]]:
     """Make a recording of the loads. Returns the wall-clock times at which each pid's bursts ended."""
-    tallies = [folder / f"bursts-{place}" for place in range(len(duties))]
+    tallies = [folder / f"bursts-{place}" for place in range(len(rates))]
     with ExitStack() as stack:
-        commands = [[sys.executable, __file__, "--work", str(d), str(t)] for d, t in zip(duties, tallies)]
+        commands = [[sys.executable, __file__, "--work", str(r), str(t)] for r, t in zip(rates, tallies)]
         workers = [stack.enter_context(Tool(command, piped=True)) for command in commands]
         deadline = time.monotonic() + START_S
         for worker in workers:
@@ -93,16 +90,16 @@ def shares(gpumeter: str, folder: Path, bursts: dict[str, list[float]], start: i
     return energies[next(iter(bursts))] / report["energy_j"], counts[0] / sum(counts)
 
 
-def measure(gpumeter: str, duties: Sequence[float], seconds: int) -> None:
+def measure(gpumeter: str, rates: Sequence[int], seconds: int) -> None:
     with tempfile.TemporaryDirectory(prefix="gpumeter-bench-") as name:
-        bursts = record(gpumeter, duties, seconds, Path(name))
+        bursts = record(gpumeter, rates, seconds, Path(name))
         end = int(min(times[-1] for times in bursts.values())) - 1
         start = end - seconds
         given, done = shares(gpumeter, Path(name), bursts, start, end)
         starts = range(start, end - PIECE_S + 1, PIECE_S)
         pieces = [shares(gpumeter, Path(name), bursts, at, at + PIECE_S) for at in starts]
     print(
-        f"busy {duties[0]:.0%} and {duties[1]:.0%}: the first ran {done:.1%} of the kernels and was given {given:.1%} "
+        f"{rates[0]} and {rates[1]} bursts a second: the first ran {done:.1%} of the kernels and was given {given:.1%} "
         f"of the energy; error {(given - done) * 100:+.1f} points. Each {PIECE_S} s:",
         *(f"{(piece_given - piece_done) * 100:+.1f}" for piece_given, piece_done in pieces),
         flush=True,
@@ -119,8 +116,8 @@ def main() -> int:
         work(float(options.work[0]), Path(options.work[1]))
         return 0
     try:
-        for duties in PAIRS:
-            measure(options.gpumeter, duties, options.seconds)
+        for rates in PAIRS:
+            measure(options.gpumeter, rates, options.seconds)
     except BenchError as error:
         print(error, file=sys.stderr)
         return 1
