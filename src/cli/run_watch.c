@@ -126,6 +126,8 @@ bool watch_end(struct watch *watch, int64_t end_ns)
         in_time = condition_wait_until(&watch->finished, &watch->lock, deadline_ns);
     bool has_finished = watch->has_finished;
     pthread_mutex_unlock(&watch->lock);
+    if (!has_finished)
+        pthread_detach(watch->thread);
     return has_finished && pthread_join(watch->thread, NULL) == 0;
 }
 

@@ -28,6 +28,7 @@ static void free_crew(struct crew *crew)
         close(crew->descriptor);
     pthread_cond_destroy(&crew->orders);
     pthread_cond_destroy(&crew->news);
+    pthread_cond_destroy(&crew->all_ended);
     pthread_mutex_destroy(&crew->lock);
     free(crew);
 }
@@ -44,12 +45,43 @@ static void start_workers(struct crew *crew, struct source *source, size_t count
         ok = (probe_init(&worker->probe, source, (int)crew->worker_count, &crew->options, crew->system.simulated) ||
               error_out_of_memory(&crew->error)) &&
              thread_start(&worker->thread, worker_run, worker, &crew->error);
+        worker->is_joinable = ok;
         if (ok)
             crew->worker_count++;
         else
             probe_free(&worker->probe);
     }
     crew->stopping |= !ok;
+}
+
+/* With the lock held. A thread that has ended keeps its stack until it is joined, which a hung one could put off for
+ * ever. */
+static void detach_worker(struct worker *worker)
+{
+    if (worker->is_joinable)
+        pthread_detach(worker->thread);
+    worker->is_joinable = false;
+}
+
+void crew_leave(struct worker *worker)
+{
+    struct crew *crew = worker->crew;
+    if (!crew->stopping)
+        detach_worker(worker);
+    if (++crew->ended_count == crew->worker_count)
+        pthread_cond_signal(&crew->all_ended);
+}
+
+/* With the lock held, which a worker that has left does not take again. */
+static void await_workers(struct crew *crew)
+{
+    while (crew->ended_count < crew->worker_count)
+        pthread_cond_wait(&crew->all_ended, &crew->lock);
+    for (size_t i = 0; i < crew->worker_count; i++) {
+        if (crew->workers[i].is_joinable)
+            pthread_join(crew->workers[i].thread, NULL);
+        crew->workers[i].is_joinable = false;
+    }
 }
 
 static void *keep(void *argument)
@@ -68,10 +100,9 @@ static void *keep(void *argument)
         start_workers(crew, source, gpu_count);
     crew->opened = true;
     pthread_cond_signal(&crew->news);
+    await_workers(crew);
     pthread_mutex_unlock(&crew->lock);
 
-    for (size_t i = 0; i < crew->worker_count; i++)
-        pthread_join(crew->workers[i].thread, NULL);
     if (source)
         crew->kind->close(source);
 
@@ -97,6 +128,7 @@ struct crew *crew_create(const struct source_kind *kind, const struct source_opt
     pthread_mutex_init(&crew->lock, NULL);
     condition_init(&crew->orders);
     condition_init(&crew->news);
+    condition_init(&crew->all_ended);
     crew->kind = kind;
     crew->patience_ns = dismissal_patience_ns;
 
@@ -157,6 +189,8 @@ void crew_dismiss(struct crew *crew)
         crew->abandoned = true;
         abandoned_crews++;
         pthread_detach(crew->keeper);
+        for (size_t i = 0; i < crew->worker_count; i++)
+            detach_worker(&crew->workers[i]);
     }
     pthread_mutex_unlock(&crew->lock);
     if (closed) {

@@ -21,6 +21,7 @@ struct worker {
     pthread_t thread;
     struct probe probe; /* the worker's own; all that follows is under the crew's lock */
 
+    bool is_joinable;
     bool discovered;
     struct frame devices; /* not changed once discovered */
     bool selected;
@@ -38,14 +39,15 @@ struct crew {
     int descriptor; /* a wakeup, raised when a frame is complete */
 
     pthread_mutex_t lock;
-    pthread_cond_t orders; /* for the workers */
-    pthread_cond_t news;   /* for the user */
+    pthread_cond_t orders;    /* for the workers */
+    pthread_cond_t news;      /* for the user */
+    pthread_cond_t all_ended; /* for the keeper */
 
     bool opened; /* the keeper has tried; with no workers it failed, and `error` says why */
     struct error error;
     struct system system;
     struct worker *workers;
-    size_t worker_count;
+    size_t worker_count, ended_count;
 
     bool started;
     struct plan plan;
@@ -67,6 +69,8 @@ bool crew_any_abandoned(void);
 bool crew_is_stalled(const struct worker *worker, int64_t now_ns);
 /* The oldest queued tick, if every worker has delivered it, skipped it or stalled. Otherwise TIME_NEVER. */
 int64_t crew_complete_tick(const struct crew *crew, int64_t now_ns);
+/* The last thing that a worker does. */
+void crew_leave(struct worker *worker);
 /* Takes the oldest result off a queue that has one. */
 void crew_pop_result(struct worker *worker);
 

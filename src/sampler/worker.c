@@ -97,6 +97,7 @@ void *worker_run(void *argument)
         probe_plan(&worker->probe, &crew->plan);
         take_ticks(worker);
     }
+    crew_leave(worker);
     pthread_mutex_unlock(&crew->lock);
     return NULL;
 }

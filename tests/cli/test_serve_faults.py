@@ -163,6 +163,18 @@ def test_it_says_when_a_hung_call_keeps_it_from_letting_go(serve, driver):
     server.wait_for_value(TEMPERATURE, 61)
 
 
+def test_a_hung_gpu_keeps_no_other_gpus_thread(serve, driver):
+    """TSan fails the exit if a thread has ended and was neither joined nor detached."""
+    driver.change("count 4")
+    server = serve("-g", "0-2")
+    driver.change("[gpu 0]", "temperature hang")
+    server.wait_for_value(STATE, 1, gpu="0", state="stalled")
+    before = count_in_proc(server, "task")
+    server.run.send(signal.SIGUSR1)
+    server.run.wait_for(lambda: count_in_proc(server, "task") <= before - 2, "the healthy GPUs' threads to end")
+    server.stop()
+
+
 def test_letting_go_again_and_again_leaks_no_thread_or_descriptor(serve):
     server = serve()
     counts = []
