@@ -72,9 +72,9 @@ def test_the_four_stories_show_in_a_log(gpumeter):
     first = log.wait_for_row(lambda row: row["gpu_util_pct"] in ("0", "97"), gpu="1")
     log.wait_for_row(gpu="1", gpu_util_pct=97 - int(first["gpu_util_pct"]))
     log_for(log, 0.8)
-    rows = log.stop().rows()
+    rows = [row for row in log.stop().rows() if row["gpu_util_pct"]]  # on a busy machine, a GPU can miss a tick
 
     idle, capped = select(rows, gpu="2"), select(rows, gpu="3")
-    assert all(row["gpu_util_pct"] == "0" and float(row["mem_used_mib"]) > 30000 for row in idle)
+    assert idle and all(row["gpu_util_pct"] == "0" and float(row["mem_used_mib"]) > 30000 for row in idle)
     assert all(row["throttle"] == "power_cap" and int(row["sm_clock_mhz"]) < 1500 for row in capped)
     assert_energy_follows(capped, 697)

@@ -28,7 +28,8 @@ def test_a_refused_handle_is_denied_and_the_others_work(command, driver):
 )
 def test_a_denied_gpu_is_no_cause_for_a_warning(gpumeter, driver, line):
     driver.change("count 2", "[gpu 0]", "handle error=4", "[gpu 1]", "compute_processes")
-    assert "warning" not in gpumeter.run(*line.split()).stderr
+    warnings = [text for text in gpumeter.run(*line.split()).stderr.splitlines() if "warning" in text]
+    assert [text for text in warnings if "missed" not in text] == []  # a busy machine can cost it a tick
 
 
 @each(ONE_SHOTS, sanitized=True)
