@@ -94,14 +94,13 @@ uint32_t text_next_character(const char **cursor)
     return character;
 }
 
-bool text_is_utf8(const char *text)
+size_t text_valid_length(const char *text)
 {
-    while (*text) {
-        const char *start = text;
-        if (text_next_character(&text) == TEXT_REPLACEMENT && text - start == 1)
-            return false;
-    }
-    return true;
+    const char *end = text;
+    for (const char *next = text; *next; end = next)
+        if (text_next_character(&next) == TEXT_REPLACEMENT && next - end == 1)
+            break;
+    return (size_t)(end - text);
 }
 
 bool text_is_control(uint32_t character)

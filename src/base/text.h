@@ -44,7 +44,8 @@ bool text_next_line(const char **cursor, char *line, size_t size);
 
 /* The character at *cursor, moving past it. A byte that is not part of valid UTF-8 gives TEXT_REPLACEMENT. */
 uint32_t text_next_character(const char **cursor);
-bool text_is_utf8(const char *text);
+/* The length in bytes of the longest start of `text` that is valid UTF-8. */
+size_t text_valid_length(const char *text);
 /* Whether a terminal would act on this character rather than show it: controls, and marks that reorder text. */
 bool text_is_control(uint32_t character);
 /* The columns that a terminal gives a character: 0, 1 or 2. */

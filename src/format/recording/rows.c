@@ -1,5 +1,7 @@
 #include "format/recording/rows.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -70,16 +72,9 @@ static void bind_metrics(const struct row_writer *writer, struct binder *row, en
 /* Python's sqlite3 fails on a text that is not UTF-8, and a command line may hold any bytes. */
 static const char *as_utf8(char *to, const char *from)
 {
-    char *end = to;
-    while (*from) {
-        const char *start = from;
-        bool is_valid = text_next_character(&from) != TEXT_REPLACEMENT || from - start > 1;
-        if (!is_valid)
-            *end++ = '?';
-        while (is_valid && start < from)
-            *end++ = *start++;
-    }
-    *end = '\0';
+    memcpy(to, from, strlen(from) + 1);
+    for (char *bad = to + text_valid_length(to); *bad; bad += text_valid_length(bad))
+        *bad = '?';
     return to;
 }
 

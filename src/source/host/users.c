@@ -70,7 +70,7 @@ static struct directory_query *start_query(uint32_t uid)
 /* Names in an older encoding could all show as one, such as j?rg, so those users keep their numbers. */
 static void take_name(struct user *user, const char *name)
 {
-    if (*name && text_is_utf8(name))
+    if (*name && name[text_valid_length(name)] == '\0')
         TEXT_COPY(user->name, name);
 }
 
