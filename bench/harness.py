@@ -212,6 +212,13 @@ class Tool:
         if self.process.poll() is not None:
             raise self.failure(f"exited early with {self.process.returncode}")
 
+    def wait_until_ready(self) -> None:
+        """For a piped PyTorch load, which says when it is running. One that does not is stopped."""
+        pipe = self.process.stdout
+        if not (pipe and select.select([pipe], [], [], 90)[0] and pipe.readline() == b"ready\n"):
+            with self:
+                raise self.failure("could not start the PyTorch load")
+
     def cpu_ns(self) -> int:
         """Read the process's CPU clock. Unlike /proc/PID/stat it is exact, and it counts threads that have ended."""
         self.require_running()
@@ -254,8 +261,5 @@ def start_load(name: str, gpu_uuid: str) -> Tool:
     path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     environment = {"CUDA_VISIBLE_DEVICES": gpu_uuid, "PATH": path}
     load = Tool(["python3", "bench/load.py", name], piped=True, environment=environment, folder=BENCH_DIR.parent)
-    pipe = load.process.stdout
-    if not (pipe and select.select([pipe], [], [], 90)[0] and pipe.readline() == b"ready\n"):
-        with load:
-            raise load.failure("could not start the PyTorch load")
+    load.wait_until_ready()
     return load

@@ -11,7 +11,6 @@ import argparse
 import json
 import os
 import random
-import select
 import sys
 import tempfile
 import time
@@ -19,12 +18,11 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from harness import BenchError, Tool, output_of
+from harness import BenchError, Tool, output_of, run_main, sleep_until
 
 PAIRS = ((60, 20), (30, 15), (80, 5))  # bursts a second. On an H100, one takes about 1% of a second
 RECORDING = "shared.db"
 PIECE_S = 20
-START_S = 60
 SETTLE_S = 6  # the driver's figure for a process is of the last 3 s
 BURST_KERNELS = 25
 
@@ -50,14 +48,7 @@ def work(rate: float, tally: Path) -> None:
             burst()
             notes.write(f"{time.time()}\n")
             due += random.uniform(0.5, 1.5) / rate  # so as not to beat with the driver's sampling
-            time.sleep(max(0.0, due - time.monotonic()))
-
-
-def wait_until_ready(worker: Tool, deadline: float) -> None:
-    pipe = worker.process.stdout
-    wait_s = max(0.0, deadline - time.monotonic())
-    if not (pipe and select.select([pipe], [], [], wait_s)[0] and pipe.readline().startswith(b"ready")):
-        raise worker.failure("could not start the PyTorch load")
+            sleep_until(due)
 
 
 def record(gpumeter: str, rates: Sequence[int], seconds: int, folder: Path) -> dict[str, list[float]]:
@@ -66,9 +57,8 @@ def record(gpumeter: str, rates: Sequence[int], seconds: int, folder: Path) -> d
     with ExitStack() as stack:
         commands = [[sys.executable, __file__, "--work", str(r), str(t)] for r, t in zip(rates, tallies)]
         workers = [stack.enter_context(Tool(command, piped=True)) for command in commands]
-        deadline = time.monotonic() + START_S
         for worker in workers:
-            wait_until_ready(worker, deadline)
+            worker.wait_until_ready()
         logger = stack.enter_context(Tool([gpumeter, "log", "-o", str(folder / RECORDING)]))
         time.sleep(SETTLE_S + seconds)
         for tool in (logger, *workers):
@@ -115,14 +105,10 @@ def main() -> int:
     if options.work:
         work(float(options.work[0]), Path(options.work[1]))
         return 0
-    try:
-        for rates in PAIRS:
-            measure(options.gpumeter, rates, options.seconds)
-    except BenchError as error:
-        print(error, file=sys.stderr)
-        return 1
+    for rates in PAIRS:
+        measure(options.gpumeter, rates, options.seconds)
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_main(main)
