@@ -31,8 +31,9 @@ def child(driver, sysroot):
         child.kill()
 
 
-def see(terminal, text):
-    return terminal.wait_for(lambda screen: text in screen, repr(text))
+def see(terminal, *texts):
+    """Waits for one screen with all of them, since a capture can fall in the middle of a redraw."""
+    return terminal.wait_for(lambda screen: all(text in screen for text in texts), repr(texts))
 
 
 def start(terminal, gpumeter, *args, until="H100"):
@@ -153,7 +154,7 @@ def test_a_recording_that_cannot_start_is_only_a_notice(terminal, gpumeter):
     start(terminal, gpumeter)
     (gpumeter.cwd / "gone").rmdir()
     terminal.press("r")
-    assert "H100" in see(terminal, "Not recording")
+    see(terminal, "Not recording", "H100")
 
 
 def test_an_output_that_fails_is_a_notice_and_told_again_at_the_end(terminal, gpumeter):
@@ -187,7 +188,7 @@ def test_a_health_problem_is_a_warning_with_its_next_step(terminal, gpumeter, dr
     driver.change("[gpu 0]", "throttle 0x88")
     start(terminal, gpumeter, until="! GPU 0: the machine's power brake")
     terminal.press("f")
-    assert "power cables" in see(terminal, "critical: power_brake")
+    see(terminal, "critical: power_brake", "power cables")
 
 
 def test_an_xid_is_explained_and_a_memory_error_comes_first(terminal, gpumeter, driver):
